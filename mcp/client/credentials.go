@@ -123,7 +123,7 @@ func (l *login) refresh(ctx context.Context) error {
 
 // withinOrigin keeps a redirect from taking a refresh token elsewhere, as the SDK does for a login's code.
 func withinOrigin(req *http.Request, via []*http.Request) error {
-	if first := via[0].URL; req.URL.Scheme != first.Scheme || req.URL.Host != first.Host || len(via) >= maxRedirects {
+	if !sameOrigin(req.URL, via[0].URL) || len(via) >= maxRedirects {
 		return fmt.Errorf("a redirect to %s://%s was not followed", req.URL.Scheme, req.URL.Host)
 	}
 	return nil

@@ -89,8 +89,10 @@ func (w *wire) close() {
 	w.transport.CloseIdleConnections()
 }
 
+func sameOrigin(a, b *url.URL) bool { return a.Scheme == b.Scheme && a.Host == b.Host }
+
 func (w *wire) RoundTrip(req *http.Request) (*http.Response, error) {
-	if req.URL.Scheme != w.origin.Scheme || req.URL.Host != w.origin.Host {
+	if !sameOrigin(req.URL, w.origin) {
 		return nil, fmt.Errorf("it sends its requests on to %s://%s, which would get its credentials: if you trust that address, use it as the url", req.URL.Scheme, req.URL.Host)
 	}
 	resp, err := w.authorized(req)
