@@ -148,6 +148,9 @@ func (d *dialer) SkipTLSHandshake() bool { return d.secure != nil }
 
 func (d *dialer) Dial(_, address string) (conn net.Conn, err error) {
 	conn, d.failure = d.connect(d.ctx, address)
+	if secured, ok := conn.(*tls.Conn); ok {
+		return dial.Gather(secured), nil
+	}
 	return conn, d.failure
 }
 
@@ -166,7 +169,7 @@ func (r remote) connect(ctx context.Context, address string) (net.Conn, error) {
 	if r.secure == nil {
 		return conn, nil
 	}
-	secured := tls.Client(conn, r.secure)
+	secured := tls.Client(dial.UnderTLS(conn), r.secure)
 	if err := secured.HandshakeContext(opening); err != nil {
 		conn.Close()
 		return nil, err

@@ -28,6 +28,7 @@ const (
 	deadAfter        = 15 * time.Second // a hand pings every 2 s
 	lastWords        = time.Second
 	maxSockets       = 2 * maxHands
+	natsWrite        = 64 << 10 // the most that the server writes at once
 )
 
 // port is the one TLS port. NATS cannot share a port with its own WebSocket
@@ -61,11 +62,22 @@ func (s *Server) listen(o Options) error {
 	}}
 	secure := &tls.Config{MinVersion: tls.VersionTLS13, Certificates: []tls.Certificate{certificate}, NextProtos: []string{enrol.ALPN, "http/1.1"}}
 	go func() {
-		if err := web.Serve(tls.NewListener(netutil.LimitListener(socket, maxSockets), secure)); ctx.Err() == nil {
+		if err := web.Serve(tls.NewListener(gathering{netutil.LimitListener(socket, maxSockets)}, secure)); ctx.Err() == nil {
 			s.log.Error("the bus stopped accepting connections", "error", err)
 		}
 	}()
 	return nil
+}
+
+// gathering accepts connections that are fit for [dial.Gather].
+type gathering struct{ net.Listener }
+
+func (l gathering) Accept() (net.Conn, error) {
+	conn, err := l.Listener.Accept()
+	if err != nil {
+		return nil, err
+	}
+	return dial.UnderTLS(conn), nil
 }
 
 func advertise(text string, bound *net.TCPAddr) (enrol.Address, error) {
@@ -91,7 +103,9 @@ func (s *Server) web(ctx context.Context) *http.Server {
 		Handler: routes, ReadTimeout: handshakeTimeout, WriteTimeout: handshakeTimeout, MaxHeaderBytes: 16 << 10,
 		ErrorLog: s.log.StandardLogger(&hclog.StandardLoggerOptions{ForceLevel: hclog.Debug}),
 		TLSNextProto: map[string]func(*http.Server, *tls.Conn, http.Handler){
-			enrol.ALPN: func(_ *http.Server, conn *tls.Conn, _ http.Handler) { s.bridge(ctx, conn, conn.NetConn().Close) },
+			enrol.ALPN: func(_ *http.Server, conn *tls.Conn, _ http.Handler) {
+				s.bridge(ctx, dial.Gather(conn), conn.NetConn().Close)
+			},
 		},
 	}
 }
@@ -108,7 +122,7 @@ func (s *Server) bridge(ctx context.Context, outer net.Conn, hangUp func() error
 	}
 	go func() {
 		defer cancel()
-		_, _ = io.Copy(outer, inner) // however it ends, the hand reconnects
+		_, _ = io.CopyBuffer(outer, inner, make([]byte, natsWrite)) // however it ends, the hand reconnects
 	}()
 	_, _ = io.Copy(inner, dial.Watch(outer, deadAfter))
 	inner.Close()

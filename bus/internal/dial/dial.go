@@ -1,5 +1,5 @@
 // Package dial opens the connections under the bus: directly or through an HTTP
-// proxy, and watched for silence. It knows nothing of what they carry.
+// proxy, watched for silence and with writes gathered. It knows nothing of what they carry.
 package dial
 
 import (
