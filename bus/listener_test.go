@@ -3,6 +3,7 @@ package bus
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -47,7 +48,8 @@ func TestAStaleHelloOpensNoLink(t *testing.T) {
 
 // FuzzListener gives a brain two packets from a linked hand, and reads the link.
 func FuzzListener(f *testing.F) {
-	batch, _, _ := stream.Batch([]protocol.Message{&protocol.Data{Cell: "c", Bytes: []byte("abc")}}, chunk, slack)
+	part, _, _ := stream.Batch([]protocol.Message{&protocol.Data{Cell: "c", Bytes: []byte("abc")}}, chunk, slack)
+	batch := slices.Concat(part.Head, part.Tail)
 	data := stream.Packet{Kind: stream.Data, Link: 1, Round: 1, Body: batch}.Append(nil)
 	f.Add(someHand, data, stream.Packet{Kind: stream.End, Link: 1, Position: uint64(len(batch)) + 128}.Append(nil))
 	f.Add(someHand, data[:len(data)-3], stream.Packet{Kind: stream.Reset, Link: 1, Body: []byte("\x1b")}.Append(nil))

@@ -173,7 +173,7 @@ type Extend struct {
 type Data struct {
 	Cell  string
 	ID    uint32
-	Bytes []byte
+	Bytes []byte `cbor:"-"` // see Encode
 }
 
 // Credit says that one [Data] was consumed, so that another may be sent.

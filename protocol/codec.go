@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"sync"
 
 	"github.com/fxamacker/cbor/v2"
@@ -62,19 +63,21 @@ var kinds = []reflect.Type{
 // Text from a cell or a command need not be valid UTF-8, and must not break the link.
 var decoder = sync.OnceValues(cbor.DecOptions{UTF8: cbor.UTF8DecodeInvalid}.DecMode)
 
-// Encode appends m to buf, as one byte for its kind and then CBOR.
-func Encode(buf *bytes.Buffer, m Message) error {
-	t := reflect.TypeOf(m).Elem()
-	for kind := range kinds {
-		if kinds[kind] == t {
-			buf.WriteByte(byte(kind))
-			return cbor.MarshalToBuffer(m, buf)
-		}
+// Encode appends m to buf, as one byte for its kind and then CBOR. The bytes of a
+// [Data] belong after that, and are returned as tail so that they need not be copied.
+func Encode(buf *bytes.Buffer, m Message) (tail []byte, err error) {
+	kind := slices.Index(kinds, reflect.TypeOf(m).Elem())
+	if kind < 0 {
+		return nil, fmt.Errorf("%T is not a message", m)
 	}
-	return fmt.Errorf("%v is not a message", t)
+	if d, ok := m.(*Data); ok {
+		tail = d.Bytes
+	}
+	buf.WriteByte(byte(kind))
+	return tail, cbor.MarshalToBuffer(m, buf)
 }
 
-// Decode reads what one call of [Encode] wrote. The message does not refer to data.
+// Decode reads what one call of [Encode] gave. Only a [Data] refers to data afterwards.
 func Decode(data []byte) (Message, error) {
 	if len(data) == 0 || int(data[0]) >= len(kinds) {
 		return nil, errors.New("unknown kind of message")
@@ -84,7 +87,12 @@ func Decode(data []byte) (Message, error) {
 		return nil, err
 	}
 	m := reflect.New(kinds[data[0]]).Interface()
-	if err := mode.Unmarshal(data[1:], m); err != nil {
+	if d, ok := m.(*Data); ok {
+		d.Bytes, err = mode.UnmarshalFirst(data[1:], d)
+	} else {
+		err = mode.Unmarshal(data[1:], m)
+	}
+	if err != nil {
 		return nil, fmt.Errorf("decode %v: %w", kinds[data[0]], err)
 	}
 	return m, nil

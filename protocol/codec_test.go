@@ -26,10 +26,11 @@ func samples(t testing.TB) (messages []Message) {
 
 func encode(t testing.TB, m Message) []byte {
 	var buf bytes.Buffer
-	if err := Encode(&buf, m); err != nil {
+	tail, err := Encode(&buf, m)
+	if err != nil {
 		t.Fatal(err)
 	}
-	return buf.Bytes()
+	return append(buf.Bytes(), tail...)
 }
 
 // alike is reflect.DeepEqual, except that an empty slice or map is like a nil one.
@@ -66,7 +67,9 @@ func TestEveryMessageSurvivesTheWire(t *testing.T) {
 	for _, m := range append(samples(t), &Output{Item: Item{Data: "not UTF-8: \xff"}}) {
 		wire := encode(t, m)
 		back, err := Decode(wire)
-		clear(wire)
+		if _, refers := m.(*Data); !refers {
+			clear(wire)
+		}
 		if err != nil || !alike(reflect.ValueOf(m), reflect.ValueOf(back)) {
 			t.Fatalf("%+v came back as %+v, %v", m, back, err)
 		}

@@ -1,7 +1,6 @@
 package hand
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"io"
@@ -116,11 +115,7 @@ func pack(ctx context.Context, f *files.Files, w io.Writer, a CopyArgs, have []b
 		return err
 	}
 	defer k.letGo()
-	chunks := bufio.NewWriterSize(w, 250<<10)
-	if err := f.Pack(ctx, chunks, a.From.Path, a.Sync, have); err != nil {
-		return err
-	}
-	return chunks.Flush()
+	return f.Pack(ctx, w, a.From.Path, a.Sync, have)
 }
 
 // stage commits only after the stream's end, which says that the source has let go of its hold.

@@ -23,31 +23,44 @@ func release(buf *bytes.Buffer) {
 	}
 }
 
-// Batch frames the first n messages, stopping once it has size bytes. No message
-// may be longer than limit.
-func Batch(messages []protocol.Message, size int, limit int64) (batch []byte, n int, err error) {
-	buf := buffers.Get().(*bytes.Buffer)
-	defer release(buf)
-	for ; n < len(messages) && buf.Len() < size; n++ {
-		if err := frame(buf, messages[n], limit); err != nil {
-			return nil, n, err
-		}
-	}
-	if buf.Cap() > reusable {
-		return buf.Bytes(), n, nil
-	}
-	return bytes.Clone(buf.Bytes()), n, nil
+// A Part is some of a stream, in two pieces so that the bytes of a
+// [protocol.Data] are not copied to join their header.
+type Part struct{ Head, Tail []byte }
+
+func (p Part) size() int { return len(p.Head) + len(p.Tail) }
+
+// cut returns up to the first n bytes, and the rest.
+func (p Part) cut(n int) (first, rest Part) {
+	h := min(n, len(p.Head))
+	t := min(n-h, len(p.Tail))
+	return Part{p.Head[:h], p.Tail[:t]}, Part{p.Head[h:], p.Tail[t:]}
 }
 
-func frame(buf *bytes.Buffer, m protocol.Message, limit int64) error {
+// Batch frames the first n messages, stopping once it has size bytes or a tail.
+// No message may be longer than limit.
+func Batch(messages []protocol.Message, size int, limit int64) (batch Part, n int, err error) {
+	buf := buffers.Get().(*bytes.Buffer)
+	defer release(buf)
+	for ; n < len(messages) && buf.Len() < size && len(batch.Tail) == 0; n++ {
+		if batch.Tail, err = frame(buf, messages[n], limit); err != nil {
+			return Part{}, n, err
+		}
+	}
+	if batch.Head = buf.Bytes(); buf.Cap() <= reusable {
+		batch.Head = bytes.Clone(batch.Head)
+	}
+	return batch, n, nil
+}
+
+func frame(buf *bytes.Buffer, m protocol.Message, limit int64) (tail []byte, err error) {
 	start := buf.Len()
 	buf.Write(make([]byte, lengthSize))
-	if err := protocol.Encode(buf, m); err != nil {
-		return err
+	if tail, err = protocol.Encode(buf, m); err != nil {
+		return nil, err
 	}
-	size := int64(buf.Len() - start - lengthSize)
+	size := int64(buf.Len() - start - lengthSize + len(tail))
 	binary.BigEndian.PutUint32(buf.Bytes()[start:], uint32(size))
-	return checkSize(size, limit)
+	return tail, checkSize(size, limit)
 }
 
 func checkSize(size, limit int64) error {
@@ -64,7 +77,7 @@ type Frames struct {
 	partial *bytes.Buffer // the start of a frame that spans parts
 }
 
-// Feed adds the next part of the stream, once Next has returned nil.
+// Feed adds the next part of the stream, once Next has returned nil. It must not change afterwards.
 func (f *Frames) Feed(part []byte) { f.rest = part }
 
 // Next returns the next message, or nil if it needs more of the stream.
@@ -85,8 +98,11 @@ func (f *Frames) Next() (protocol.Message, error) {
 	}
 	whole := f.partial
 	f.partial = nil
-	defer release(whole)
-	return protocol.Decode(whole.Bytes()[lengthSize:])
+	m, err := protocol.Decode(whole.Bytes()[lengthSize:])
+	if _, refers := m.(*protocol.Data); !refers {
+		release(whole)
+	}
+	return m, err
 }
 
 func frameSize(start []byte) int64 { return lengthSize + int64(binary.BigEndian.Uint32(start)) }

@@ -1,7 +1,8 @@
 package stream
 
 import (
-	"bytes"
+	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,32 +12,39 @@ import (
 )
 
 func TestFramesSurviveAnyCuts(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		want := rapid.SliceOf(rapid.SliceOfN(rapid.Byte(), 0, 300)).Draw(t, "messages")
-		var outbox []protocol.Message
-		for _, b := range want {
-			outbox = append(outbox, &protocol.Data{Bytes: b})
+	messages := rapid.SliceOf(rapid.Custom(func(t *rapid.T) protocol.Message {
+		b := rapid.SliceOfN(rapid.Byte(), 0, 300).Draw(t, "bytes")
+		if rapid.Bool().Draw(t, "data") {
+			return &protocol.Data{Bytes: append([]byte{}, b...)}
 		}
+		return &protocol.Output{Item: protocol.Item{Data: string(b)}}
+	}))
+	rapid.Check(t, func(t *rapid.T) {
+		want := messages.Draw(t, "messages")
 		var all []byte
-		for len(outbox) > 0 {
+		for outbox := want; len(outbox) > 0; {
 			batch, n, err := Batch(outbox, 200, 1000)
 			if err != nil {
 				t.Fatal(err)
 			}
-			all, outbox = append(all, batch...), outbox[n:]
+			all, outbox = slices.Concat(all, batch.Head, batch.Tail), outbox[n:]
 		}
-		for frames := (Frames{Limit: 1000}); len(want) > 0; {
+		var got []protocol.Message
+		for frames := (Frames{Limit: 1000}); len(got) < len(want); {
 			switch m, err := frames.Next(); {
 			case err != nil || m == nil && len(all) == 0:
-				t.Fatalf("%d messages are missing: %v", len(want), err)
+				t.Fatalf("%d messages are missing: %v", len(want)-len(got), err)
 			case m == nil:
 				n := rapid.IntRange(1, len(all)).Draw(t, "cut")
 				frames.Feed(all[:n])
 				all = all[n:]
-			case !bytes.Equal(m.(*protocol.Data).Bytes, want[0]):
-				t.Fatalf("got %v, want %v", m, want[0])
 			default:
-				want = want[1:]
+				got = append(got, m)
+			}
+		}
+		for i := range got { // only now, so that a buffer that was reused too soon shows
+			if !reflect.DeepEqual(got[i], want[i]) {
+				t.Fatalf("got %v, want %v", got[i], want[i])
 			}
 		}
 	})

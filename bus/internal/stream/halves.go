@@ -15,12 +15,12 @@ type sender struct {
 type segment struct {
 	kind     Kind
 	position uint64
-	body     []byte
+	body     Part
 }
 
-func (s *sender) add(kind Kind, body []byte) {
+func (s *sender) add(kind Kind, body Part) {
 	s.queue = append(s.queue, segment{kind, s.written, body})
-	s.written += cost(body)
+	s.written += cost(body.size())
 }
 
 // position is how far this round has come.
@@ -38,7 +38,7 @@ func (s *sender) ready(window uint64) bool {
 func (s *sender) next() Packet {
 	next := s.queue[s.sent]
 	s.sent++
-	return Packet{Kind: next.kind, Position: next.position, Body: next.body}
+	return Packet{Kind: next.kind, Position: next.position, Body: next.body.Head, tail: next.body.Tail}
 }
 
 func (s *sender) acknowledge(p Packet) {
@@ -75,7 +75,7 @@ func (r *receiver) take(p Packet) (inOrder, newGap bool) {
 	if p.Position != r.received || p.Kind != Data && p.Kind != End {
 		return false, false
 	}
-	r.received += cost(p.Body)
+	r.received += cost(len(p.Body))
 	if p.Kind == Data {
 		r.events = append(r.events, Event{Bytes: p.Body})
 	}
@@ -89,7 +89,7 @@ func (r *receiver) next() (Event, bool) {
 	e := r.events[0]
 	r.events = Drop(r.events, 1)
 	if e.Bytes != nil {
-		r.read += cost(e.Bytes)
+		r.read += cost(len(e.Bytes))
 	}
 	return e, true
 }

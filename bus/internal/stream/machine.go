@@ -69,12 +69,12 @@ func New(c Config, now time.Time) *Machine {
 // Room reports whether more written bytes could be sent soon.
 func (m *Machine) Room() bool { return !m.done && m.out.written < m.out.read+m.Window }
 
-// Write adds b, which must not change afterwards, to the outgoing stream.
-func (m *Machine) Write(b []byte) {
-	for len(b) > 0 && !m.done {
-		n := min(len(b), m.Chunk)
-		m.out.add(Data, b[:n])
-		b = b[n:]
+// Write adds p, which must not change afterwards, to the outgoing stream.
+func (m *Machine) Write(p Part) {
+	for p.size() > 0 && !m.done {
+		var first Part
+		first, p = p.cut(m.Chunk)
+		m.out.add(Data, first)
 	}
 }
 
@@ -91,7 +91,7 @@ func (m *Machine) Close() {
 	m.StopReading(protocol.ErrClosed)
 	if !m.closing && !m.done {
 		m.closing = true
-		m.out.add(End, nil)
+		m.out.add(End, Part{})
 	}
 }
 

@@ -46,7 +46,7 @@ func newWorld(c Config) *world {
 
 func (s *side) write(b []byte) {
 	s.written = append(s.written, b...)
-	s.Write(b)
+	s.Write(Part{b[:len(b)/3], b[len(b)/3:]})
 }
 
 func (s *side) readAll() {

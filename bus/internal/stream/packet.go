@@ -30,6 +30,7 @@ type Packet struct {
 	Round    uint32 // rises each time the sender goes back to resend
 	Missed   uint32 // the other side's round in which the sender saw a gap, or 0
 	Body     []byte
+	tail     []byte // follows Body on the wire, and is parsed as part of it
 }
 
 // Append appends the packet's wire form to b.
@@ -41,7 +42,7 @@ func (p Packet) Append(b []byte) []byte {
 	b = binary.BigEndian.AppendUint64(b, p.Read)
 	b = binary.BigEndian.AppendUint32(b, p.Round)
 	b = binary.BigEndian.AppendUint32(b, p.Missed)
-	return append(b, p.Body...)
+	return append(append(b, p.Body...), p.tail...)
 }
 
 var errMalformed = errors.New("malformed packet")
@@ -67,4 +68,4 @@ func Parse(b []byte) (Packet, error) {
 // window bounds the memory of many tiny packets too.
 const overhead = 128
 
-func cost(body []byte) uint64 { return uint64(len(body)) + overhead }
+func cost(size int) uint64 { return uint64(size) + overhead }

@@ -56,7 +56,7 @@ func (f *Files) Pack(ctx context.Context, w io.Writer, name string, sync bool, h
 		return at(name, f.explain(top, err))
 	}
 	p.meter = meter{total: p.size(), report: tool.CallerOf(ctx).Progress}
-	buffered := bufio.NewWriterSize(w, streamBuffer)
+	buffered := bufio.NewWriterSize(w, smallPieces)
 	p.w = tar.NewWriter(buffered)
 	if err := p.write(ctx, f); err != nil {
 		return err

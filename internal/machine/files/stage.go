@@ -56,7 +56,7 @@ func (f *Files) Stage(ctx context.Context, r io.Reader, name string) (*Staged, e
 	if err != nil {
 		return nil, err
 	}
-	if err := s.receive(ctx, tar.NewReader(bufio.NewReaderSize(cancellable{ctx, r}, streamBuffer))); err != nil {
+	if err := s.receive(ctx, tar.NewReader(bufio.NewReaderSize(cancellable{ctx, r}, smallPieces))); err != nil {
 		s.Discard()
 		return nil, f.orFenced(err)
 	}

@@ -27,7 +27,10 @@ const (
 	manifestVersion = "manifest-1\x00"
 	maxCopied       = 2_000_000 // entries in one copy
 	maxNames        = 512 << 20 // bytes of their paths
-	streamBuffer    = 256 << 10
+
+	largePiece = 248 << 10 // of a file: whole pages, and one message on the bus
+	// smallPieces gathers headers and small files. At no more than half of largePiece, it lets those pass uncopied.
+	smallPieces = largePiece / 2
 )
 
 var errTooMany = fmt.Errorf("has over %d files and folders, or over %d MiB of paths; copy it in parts", maxCopied, maxNames>>20)
@@ -74,10 +77,10 @@ func decodeManifest(data []byte) (manifest, error) {
 
 var errBadManifest = errors.New("the target's manifest is damaged")
 
-var copyBuffers = sync.Pool{New: func() any { return new([streamBuffer]byte) }}
+var copyBuffers = sync.Pool{New: func() any { return new([largePiece]byte) }}
 
 func copyData(ctx context.Context, w io.Writer, r io.Reader) (int64, error) {
-	buf := copyBuffers.Get().(*[streamBuffer]byte)
+	buf := copyBuffers.Get().(*[largePiece]byte)
 	defer copyBuffers.Put(buf)
 	return io.CopyBuffer(struct{ io.Writer }{w}, cancellable{ctx, r}, buf[:])
 }
