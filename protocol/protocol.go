@@ -8,7 +8,7 @@ import (
 )
 
 // Version is the version of the wire protocol. Both sides must speak the same.
-const Version = 1
+const Version = 2
 
 // CheckName refuses a name that cannot be part of a bus subject.
 func CheckName(name string) error {
