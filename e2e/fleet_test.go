@@ -27,21 +27,6 @@ func roster(t *testing.T, b *rig.Brain) map[string]codemode.HandInfo {
 	return hands
 }
 
-// inBackground runs a cell until it first yields, and gives a function that waits for that.
-func inBackground(t *testing.T, b *rig.Brain, hand, code string) func() codemode.Result {
-	var result codemode.Result
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		result, err = rig.Invoke(t.Context(), b.Admin, "", "exec", rig.Args{"code": code, "hand": hand, "yield_time_ms": rig.Patience.Milliseconds()})
-		done <- err
-	}()
-	return func() codemode.Result {
-		must(t, <-done)
-		return result
-	}
-}
-
 func TestAnEditWaitsForACommandOnAnotherHandUntilItsCellYields(t *testing.T) {
 	r := parallel(t)
 	b := r.Brain(rig.BrainOptions{Config: `

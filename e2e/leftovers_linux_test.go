@@ -4,9 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
-	"strconv"
+	"slices"
 	"strings"
 	"testing"
 
@@ -29,58 +28,32 @@ func wrappedServer(t *testing.T, more string) string {
 	return fmt.Sprintf("mcp \"wrapped\" {\n command = %s\n %s\n}\n", command, more)
 }
 
-// process is told from a later one with its id by when it started.
-type process struct{ pid, started string }
-
-// processes gives the parent of each live process.
-func processes(t *testing.T) map[process]string {
-	entries, err := os.ReadDir("/proc")
-	must(t, err)
-	parents := map[process]string{}
-	for _, entry := range entries {
-		stat, _ := os.ReadFile("/proc/" + entry.Name() + "/stat") // it has ended, or is no process
-		if fields := strings.Fields(string(stat[strings.LastIndex(string(stat), ")")+1:])); len(fields) > 19 && fields[0] != "Z" {
-			parents[process{entry.Name(), fields[19]}] = fields[1]
-		}
+func descendants(pid int) (all []rig.Listed) {
+	for _, child := range rig.Children(pid) {
+		all = append(append(all, child), descendants(child.PID)...)
 	}
-	return parents
-}
-
-// family gives the command line of each descendant of a process.
-func family(t *testing.T, pid int) map[process]string {
-	all, found := processes(t), map[process]string{}
-	for queue := []string{strconv.Itoa(pid)}; len(queue) > 0; queue = queue[1:] {
-		for p, parent := range all {
-			if parent == queue[0] {
-				line, _ := os.ReadFile("/proc/" + p.pid + "/cmdline") // it has ended
-				found[p], queue = strings.ReplaceAll(string(line), "\x00", " "), append(queue, p.pid)
-			}
-		}
-	}
-	return found
+	return all
 }
 
 // leavesNothing waits for busyCell to be busy under a process, calls end, and waits for all that it started to go.
 func leavesNothing(t *testing.T, r *rig.Rig, pid int, end func()) {
-	var left map[process]string
+	var left []rig.Listed
 	defer func() {
 		if t.Failed() {
-			t.Logf("the processes are %q", left)
+			t.Logf("the processes are %+v", left)
 		}
 	}()
+	runs := func(command string) bool {
+		return slices.ContainsFunc(left, func(l rig.Listed) bool { return strings.HasPrefix(l.Command, command) })
+	}
 	r.Until("the cell's processes to start", func() bool {
-		left = family(t, pid)
-		lines := fmt.Sprintf("%q", left)
-		return strings.Contains(lines, `"sleep 601 "`) && strings.Contains(lines, `"sleep 602 "`) && strings.Contains(lines, `"sleep 603 "`) && strings.Contains(lines, "wrapper")
+		left = descendants(pid)
+		return runs("sleep 601") && runs("sleep 602") && runs("sleep 603") && strings.Contains(fmt.Sprint(left), "wrapper")
 	})
 	end()
 	r.Until("every process to end", func() bool {
-		live := processes(t)
-		for p := range left {
-			if _, lives := live[p]; !lives {
-				delete(left, p)
-			}
-		}
+		live := rig.Live()
+		left = slices.DeleteFunc(left, func(l rig.Listed) bool { return !slices.ContainsFunc(live, l.Same) })
 		return len(left) == 0
 	})
 }

@@ -67,32 +67,3 @@ func TestRulesHooksAndApprovalsApplyOnAJoinedHand(t *testing.T) {
 	holds(t, prod.Root, "ran", absent)
 	printed(t, b.Run("", "", `text(await tools.write({path: "deploy/x", content: ""}))`), `{"bytes":0}`)
 }
-
-func TestAnApprovalThatARestartInterruptsRunsAtMostOnce(t *testing.T) {
-	r := parallel(t)
-	b := r.Brain(rig.BrainOptions{Config: `policy { ask = ["bash(echo asked *)"] }`})
-	h := b.Join("h", rig.HandOptions{})
-	const cell = `await tools.bash({command: "echo first >> log"}); await tools.bash({command: "echo asked once >> log"}); text("both")`
-	asked := start(b, "h", cell)
-	before := approval(t, asked)
-	b.Kill()
-	b.Up()
-	b.Await("h", "ready")
-
-	var result codemode.Result
-	r.Until("the cell to ask again or end", func() bool {
-		result = b.Invoke(asked.Session, "wait", rig.Args{"cell_id": asked.CellID, "yield_time_ms": 100})
-		return result.Status != codemode.Running || len(result.Approvals) > 0
-	})
-	if result.Status == codemode.Running {
-		brain(t, r, "approve", approval(t, result), "--state", b.State)
-		printed(t, wait(b, asked), "both")
-		holds(t, h.Root, "log", "first\nasked once\n")
-	} else {
-		says(t, result, codemode.Failed, "done", "not started")
-		holds(t, h.Root, "log", "first\n")
-	}
-	if again := start(b, "h", cell); approval(t, again) == before || again.CellID == asked.CellID {
-		t.Errorf("an id was used again:\n%s", again.Text())
-	}
-}

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"flag"
-	"fmt"
-	"maps"
 	"math/rand/v2"
 	"regexp"
 	"slices"
@@ -121,82 +119,9 @@ func (r run) play(t *testing.T, on *rig.Rig) *history {
 	return h
 }
 
-// settle waits for everything to end, and returns what does not.
-func (f *fleet) settle(cells []*cell, patience time.Duration) (left []string) {
-	for deadline := time.Now().Add(patience); ; time.Sleep(200 * time.Millisecond) {
-		if left = slices.Concat(f.runningCells(cells), f.holds(), f.strays(), f.goroutines()); len(left) == 0 || time.Now().After(deadline) {
-			return left
-		}
-	}
-}
-
 func keyOf(info codemode.CellInfo) string {
 	first, _, _ := strings.Cut(info.Source, "\n")
 	return strings.TrimPrefix(first, "// ")
-}
-
-// runningCells also stops the lingering cells whose callers never learnt their ids.
-func (f *fleet) runningCells(cells []*cell) (left []string) {
-	list, err := api.Cells.Call(f.t.Context(), f.clients[0], api.CellsRequest{Status: codemode.Running})
-	if err != nil || list.Problem != "" {
-		return []string{fmt.Sprintf("cells cannot be listed: %v %s", err, list.Problem)}
-	}
-	for _, info := range list.Items {
-		left = append(left, fmt.Sprintf("cell %s (%s) still runs on %s", keyOf(info), info.ID, info.Hand))
-		if slices.ContainsFunc(cells, func(c *cell) bool { return c.Key == keyOf(info) && c.ending == lingering && c.replies[0].lost != nil }) {
-			_, _ = api.Stop.Call(f.t.Context(), f.clients[0], api.CellRequest{Cell: info.ID}) // or else it is still listed next time
-		}
-	}
-	return left
-}
-
-func (f *fleet) holds() (left []string) {
-	for _, name := range handNames {
-		if holds, err := api.Holds.Call(f.t.Context(), f.clients[0], api.Name{Name: name}); err != nil || len(holds.Held)+len(holds.Waiting) > 0 {
-			left = append(left, fmt.Sprintf("hand %s has holds: %+v %v", name, holds, err))
-		}
-	}
-	for _, b := range f.brains {
-		for _, name := range handNames {
-			if info := b.Await(name, "ready"); info.Cells+info.Queued > 0 {
-				left = append(left, fmt.Sprintf("%s counts %d cells on %s", b.Name, info.Cells+info.Queued, name))
-			}
-		}
-	}
-	return left
-}
-
-func (f *fleet) strays() (left []string) {
-	roots := f.Dir("roots")
-	for _, p := range processes() {
-		orphan := slices.ContainsFunc(f.orphans, func(o process) bool { return o.pid == p.pid && o.command == p.command })
-		if orphan && !f.adopts(p) || strings.HasPrefix(p.command, roots) {
-			left = append(left, fmt.Sprintf("process %d is left: %s", p.pid, p.command))
-		}
-	}
-	return left
-}
-
-// adopts is true if a process is the child of a hand that runs, and so only has the id of an orphan.
-func (f *fleet) adopts(p process) bool {
-	return slices.ContainsFunc(handNames, func(name string) bool { return f.procs[name].PID() == p.parent })
-}
-
-// aboutACell matches the functions that run only on behalf of some cell.
-var aboutACell = regexp.MustCompile(`(codemode|hand)\.\(\*(cell|part|call|Session|workspace)\)|codemode\.\(\*Runtime\)\.(wait|find)|machine/shell\.\(\*(command|job)\)`)
-
-func (f *fleet) goroutines() (left []string) {
-	for _, name := range slices.Sorted(maps.Keys(f.procs)) {
-		if group(name) == "node" {
-			continue
-		}
-		for stack := range strings.SplitSeq(probe(f.t, f.Rig, f.procs[name]).Stacks, "\n\n") {
-			if aboutACell.MatchString(stack) {
-				left = append(left, fmt.Sprintf("%s has goroutines left: %s", name, stack))
-			}
-		}
-	}
-	return left
 }
 
 // crashBrains makes sure that what is read next comes from the journal.

@@ -42,7 +42,7 @@ type fleet struct {
 	links   map[string]rig.Link
 
 	mu      sync.Mutex
-	orphans []process // the children of hands that were killed
+	orphans []rig.Listed // the children of hands that were killed
 }
 
 func startFleet(t *testing.T, r *rig.Rig, s shape, limits string) *fleet {
@@ -139,11 +139,11 @@ func (f *fleet) inflict(next fault) (mend func()) {
 
 // signalWorker chooses among a hand's own children.
 func (f *fleet) signalWorker(hand *rig.Process, next fault, signal syscall.Signal) (resume func()) {
-	workers := slices.DeleteFunc(childrenOf(hand), func(p process) bool { return !strings.Contains(p.command, "worker") })
+	workers := slices.DeleteFunc(childrenOf(hand), func(p rig.Listed) bool { return !strings.Contains(p.Command, "worker") })
 	if len(workers) == 0 {
 		return func() {}
 	}
-	worker, _ := os.FindProcess(workers[int(next.at/time.Millisecond)%len(workers)].pid) // it never fails on Unix
+	worker, _ := os.FindProcess(workers[int(next.at/time.Millisecond)%len(workers)].PID) // it never fails on Unix
 	_ = worker.Signal(signal)                                                            // it may have ended
 	return func() {
 		_ = worker.Signal(syscall.SIGCONT)
@@ -158,15 +158,11 @@ func (f *fleet) noteOrphans(p *rig.Process) {
 	f.orphans = append(f.orphans, children...)
 }
 
-// process is one line of the system's list.
-type process struct {
-	pid, parent int
-	command     string
-}
-
-func childrenOf(parent *rig.Process) []process {
-	pid, running := parent.PID(), parent.Running()
-	return slices.DeleteFunc(processes(), func(p process) bool { return p.parent != pid || !running })
+func childrenOf(parent *rig.Process) []rig.Listed {
+	if !parent.Running() {
+		return nil
+	}
+	return rig.Children(parent.PID())
 }
 
 var laneFiles = []string{"a", "b", "c", "single", "ledger"}

@@ -50,8 +50,9 @@ func checkLock(h *history) (f findings) {
 			f.add("%v has the patches %v, and a has %v", at, marks, a)
 		}
 		if at.name == "a" || at.name == "single" {
-			for i, mark := range marks {
-				below[mark] = append([]string{unedited}, marks[max(0, i-1):i]...)[min(i, 1):]
+			last := unedited
+			for _, mark := range marks {
+				below[mark], last = []string{last}, mark
 			}
 		}
 	}

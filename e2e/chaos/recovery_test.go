@@ -226,19 +226,24 @@ func TestAnApprovalPendingAcrossARestartResumesOnce(t *testing.T) {
 	b := s.Brain(rig.BrainOptions{Config: "policy { ask = [\"bash(echo *)\"] }\nhand \"near\" { reach = [\"far\"] }"})
 	near, far := b.Join("near", rig.HandOptions{}), b.Join("far", rig.HandOptions{})
 	result := s.start(b, "near", `for (const hand of ["near", "far"]) await tools.bash({hand, command: "echo once >>log"}); text("both")`)
+	var id string
 	for _, h := range []*rig.Hand{near, far} {
-		if len(result.Approvals) != 1 || result.Approvals[0].Hand != h.Name {
-			t.Fatalf("want a question about %s:\n%s", h.Name, result.Text())
+		if len(result.Approvals) != 1 || result.Approvals[0].Hand != h.Name || result.Approvals[0].ID == id {
+			t.Fatalf("want a new question about %s:\n%s", h.Name, result.Text())
 		}
+		id = result.Approvals[0].ID
 		b.Kill()
 		b.Up()
 		s.holds(h, "log", "")
-		_, err := api.Decide.Call(t.Context(), b.Admin, api.DecideRequest{ID: result.Approvals[0].ID, Approve: true})
+		_, err := api.Decide.Call(t.Context(), b.Admin, api.DecideRequest{ID: id, Approve: true})
 		must(t, err)
 		result = wait(b, result.CellID)
 		s.holds(h, "log", "once\n")
 	}
 	s.completes(result, "both")
+	if again := s.start(b, "near", `await tools.bash({command: "echo again"})`); again.CellID == result.CellID || again.Approvals[0].ID == id {
+		t.Errorf("an id was used again:\n%s", again.Text())
+	}
 }
 
 func TestAnOwnerThatWasPausedPastItsLeaseCannotChangeAFile(t *testing.T) {

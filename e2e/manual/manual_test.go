@@ -73,10 +73,14 @@ func TestEveryConfigLoads(t *testing.T) {
 	eachBlock(t, "hcl", func(t *testing.T, config string) {
 		dir := t.TempDir()
 		t.Setenv("HOME", dir)
+		servers := `{"mcpServers": {}}`
+		if strings.Contains(config, "imported") {
+			servers = `{"mcpServers": {"github": {"command": "true"}}}`
+		}
 		for name, content := range map[string]string{
 			"topology.hcl": config, "docs/a": "", "notes/a": "", "check-command.sh": "", "tls/cert.pem": "", "tls/key.pem": "", "brain.creds": "", "ca.pem": "",
 			".claude/settings.json": "{}", ".claude.json": "{}", ".cursor/mcp.json": "{}", ".codex/config.toml": "",
-			".mcp.json": map[bool]string{true: `{"mcpServers": {"github": {"command": "true"}}}`, false: `{"mcpServers": {}}`}[strings.Contains(config, "imported")],
+			".mcp.json": servers,
 		} {
 			must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o755))
 			must(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o755))
