@@ -70,7 +70,6 @@ func moreTools(l *lab, n int) (trial, int) {
 
 // manyHands gives each hand a process. The memory is the brain's, since the hands' is the same for each.
 func manyHands(l *lab) []line {
-
 	few, many := l.fleetOf(l.size(10)), l.fleetOf(l.size(100))
 	callEach := func(f *fleet, hands []string) trial {
 		return f.on("").trial(cell("call-each-hand", toJSON(hands)), strings.Join(hands, " "))

@@ -51,7 +51,13 @@ func atMost(limit float64) bound  { return bound{"≤", limit} }
 func under(limit float64) bound   { return bound{"<", limit} }
 
 func (b bound) holds(v float64) bool {
-	return map[string]bool{"": true, "≥": v >= b.limit, "≤": v <= b.limit, "<": v < b.limit}[b.sign]
+	switch b.sign {
+	case "≥":
+		return v >= b.limit
+	case "≤":
+		return v <= b.limit
+	}
+	return v < b.limit
 }
 
 func (b bound) in(u unit) string {

@@ -84,7 +84,10 @@ func (a *agent) exec(code string) string {
 }
 
 func (a *agent) String() string {
-	return fmt.Sprintf("%d tokens, %d %s", a.tokens, a.trips, map[bool]string{true: "trip", false: "trips"}[a.trips == 1])
+	if a.trips == 1 {
+		return fmt.Sprintf("%d tokens, 1 trip", a.tokens)
+	}
+	return fmt.Sprintf("%d tokens, %d trips", a.tokens, a.trips)
 }
 
 func decode[T any](result string) (v T) {
