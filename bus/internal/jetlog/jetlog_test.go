@@ -255,6 +255,20 @@ func TestAMissingMessageIsDamage(t *testing.T) {
 	}
 }
 
+// A stream without its newest message stands for a leader that is behind.
+func TestAWholeLogIsNotReadFromALeaderThatKnowsLessThanItsReader(t *testing.T) {
+	t.Parallel()
+	s := open(t, natstest.Start(t, 1))
+	log := must(s.Open("key"))
+	check(errors.Join(journaltest.Set(session(s), "a", "1"), journaltest.Set(session(s), "b", "2")))
+	_, end, err := journaltest.Lines(log, start)
+	check(errors.Join(err, s.call(s.ctx, "MSG.DELETE."+journalStream, query{From: end.Offset}, &struct{}{})))
+	s.patience.Store(int64(tryAgainIn))
+	if lines, _, err := journaltest.Lines(log, start); !errors.Is(err, errDown) {
+		t.Fatalf("read %q, %v", lines, err)
+	}
+}
+
 func TestNothingIsLeftOfWhatWasReplacedOrNeverCommitted(t *testing.T) {
 	s, long := open(t, natstest.Start(t, 1)), []byte(strings.Repeat("x", partSize)+"\n")
 	log := must(s.Open("key"))
