@@ -34,8 +34,19 @@ func (r *Runtime) Stats() Stats {
 
 // AwaitHand returns once the hand with this name on the bus is attached.
 func (r *Runtime) AwaitHand(ctx context.Context, name string) error {
-	_, err := r.fleet.Await(ctx, name)
+	_, err := r.awaitHand(ctx, name)
 	return err
+}
+
+func (r *Runtime) awaitHand(ctx context.Context, name string) (*fleet.Hand, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(r.ctx, cancel)()
+	h, err := r.fleet.Await(ctx, name)
+	if err != nil && r.ctx.Err() != nil {
+		return nil, ErrClosed
+	}
+	return h, err
 }
 
 // Drain makes a hand finish its cells and take no new work, or take work again.
@@ -43,7 +54,7 @@ func (r *Runtime) Drain(hand string, drain bool) error { return r.fleet.Drain(ha
 
 // Holds asks a hand who holds its workspace, and who waits. Of the hands that share one, only its owner knows.
 func (r *Runtime) Holds(ctx context.Context, hand string) (*protocol.Holds, error) {
-	h, err := r.fleet.Await(ctx, hand)
+	h, err := r.awaitHand(ctx, hand)
 	if err != nil {
 		return nil, err
 	}
