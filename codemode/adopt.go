@@ -32,7 +32,7 @@ func (r *Runtime) find(s *session, id string) (*cell, *journal.Cell, error) {
 	if c := r.sessions.cell(s, id); c != nil {
 		return c, nil, nil
 	}
-	store, taken := r.opts.Journal, s.taken.Load()
+	store, taken := r.opts.Journal, s.timesTaken(id)
 	record, err := s.journal.Adopt(id, func(c *journal.Cell) bool {
 		// A brain that no hand can join leaves a cell to one that they can, while there is hope.
 		hope := c.Start.Outlive && !r.joinable() && time.Since(c.Started) < r.opts.Limits.MaxTimeout
@@ -47,7 +47,7 @@ func (r *Runtime) find(s *session, id string) (*cell, *journal.Cell, error) {
 
 // revive makes a live cell of its record, and goes looking for its parts. taken is the
 // session's count from before the record was read. If that has risen, the cell is left, to be found afresh.
-func (r *Runtime) revive(s *session, record *journal.Cell, taken uint64) (*cell, error) {
+func (r *Runtime) revive(s *session, record *journal.Cell, taken int) (*cell, error) {
 	state, err := s.journal.StateAt(record.ID, journal.Started)
 	if err != nil {
 		return nil, err
@@ -55,7 +55,7 @@ func (r *Runtime) revive(s *session, record *journal.Cell, taken uint64) (*cell,
 	caller := Caller{User: s.user, Profile: record.Start.Profile, Local: record.Start.Local}
 	view, unusable := r.catalog.view(caller.Profile)
 	c := r.newCell(s, caller, record.ID, view, state.Values)
-	c.direct = record.Start.Direct != ""
+	c.direct, c.taken = record.Start.Direct != "", taken
 	_, err = s.journal.Cell(record.ID, func(r *journal.Record) {
 		if r.Kind == journal.Stored {
 			c.values.atStart = c.values.atStart.With(r.Change)
@@ -70,8 +70,7 @@ func (r *Runtime) revive(s *session, record *journal.Cell, taken uint64) (*cell,
 		return nil, err
 	}
 	c.record, c.yielded, c.hasYielded = *record, true, true
-	if s.taken.Load() != taken {
-		c.adoptedAway.Store(true)
+	if c.adoptedAway() {
 		c.leave()
 		return c, nil
 	}

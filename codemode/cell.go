@@ -2,7 +2,6 @@ package codemode
 
 import (
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/manyhands-dev/manyhands/journal"
@@ -26,10 +25,10 @@ type cell struct {
 	done    chan struct{} // closed when it has ended, or left this brain
 
 	since time.Time // when this brain began to run it
+	taken int       // its session's count for it, from before then
 
-	adoptedAway atomic.Bool // the journal says that another brain runs it now
-	relayed     sync.Map    // by the id of another brain's request, the function that cancels it
-	publishing  sync.Mutex  // taken before mu
+	relayed    sync.Map   // by the id of another brain's request, the function that cancels it
+	publishing sync.Mutex // taken before mu
 
 	mu       sync.Mutex
 	record   journal.Cell
@@ -68,6 +67,10 @@ func (r *Runtime) newCell(s *session, caller Caller, id string, v *view, stored 
 	c.root = c.newPart(id)
 	return c
 }
+
+// adoptedAway reports whether the journal has said that another brain runs the cell. It asks
+// the session, since a cell that has left this brain may still have a reply on its way out.
+func (c *cell) adoptedAway() bool { return c.session.timesTaken(c.id) != c.taken }
 
 func (c *cell) setDeadline(t time.Time) {
 	if c.deadline = t; c.timer != nil {

@@ -73,7 +73,7 @@ func (c *cell) close() {
 		if unconfirmed {
 			c.unrecorded = err
 		}
-		c.left = c.left || c.adoptedAway.Load() || c.unrecorded != nil
+		c.left = c.left || c.adoptedAway() || c.unrecorded != nil
 		c.retire(!c.left)
 	}()
 }

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/manyhands-dev/manyhands/internal/lazymap"
@@ -25,8 +24,8 @@ type session struct {
 	key, name, user string
 	journal         *journal.Session
 	adopting        sync.Mutex
-	taken           atomic.Uint64 // how often another brain has been seen to adopt a cell from this one
-	relays          sync.Map      // by the id of a request to another brain, the channel for its reply
+	taken           sync.Map // by cell, how often another brain has been seen to adopt it from this one
+	relays          sync.Map // by the id of a request to another brain, the channel for its reply
 
 	// The mutex of [sessions] guards the rest.
 	users     int
@@ -34,6 +33,12 @@ type session struct {
 	idleSince time.Time
 	live      map[string]*cell
 	recent    []recentCell
+}
+
+func (s *session) timesTaken(cell string) int {
+	stored, _ := s.taken.Load(cell)
+	n, _ := stored.(int)
+	return n
 }
 
 // recentCell ended after it had yielded, so wait may be asked about it.
@@ -175,7 +180,7 @@ func (all *sessions) cell(s *session, id string) *cell {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	for _, c := range s.recent {
-		if c.id == id && !c.adoptedAway.Load() {
+		if c.id == id && !c.adoptedAway() {
 			return c.cell
 		}
 	}

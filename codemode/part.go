@@ -73,7 +73,7 @@ func (p *part) name() string {
 func (p *part) callID(n uint32) string { return p.id + "." + strconv.FormatUint(uint64(n), 10) }
 
 func (p *part) send(m protocol.Message) {
-	if p.hand != nil && !p.cell.left && !p.cell.adoptedAway.Load() {
+	if p.hand != nil && !p.cell.left && !p.cell.adoptedAway() {
 		p.hand.Send(m)
 	}
 }

@@ -78,7 +78,7 @@ func (p *part) intend(call *journal.Call, done func(error)) {
 	}
 	c.session.journal.AfterSync(func(err error) {
 		c.mu.Lock()
-		if (c.left || c.adoptedAway.Load()) && err == nil {
+		if (c.left || c.adoptedAway()) && err == nil {
 			err = errLeft
 		}
 		c.mu.Unlock()

@@ -13,10 +13,21 @@ import (
 	"testing"
 	"time"
 
+	"github.com/manyhands-dev/manyhands/bus/server"
 	"github.com/manyhands-dev/manyhands/codemode"
 	"github.com/manyhands-dev/manyhands/internal/require"
 	"github.com/manyhands-dev/manyhands/journal"
 )
+
+// asAnotherBrain acts on the journal of the rig's session, as a brain that then goes.
+func asAnotherBrain(t *testing.T, dir string, act func(*journal.Session)) {
+	store, err := journal.OpenFiles(dir)
+	must(t, err)
+	s, err := journal.Open(store, journal.Key("", "test"), journal.Header{Session: "test"})
+	must(t, err)
+	act(s)
+	must(t, errors.Join(s.Close(), store.Close()))
+}
 
 // diedAfterAReply records a cell that printed twice, and whose brain gave the first item and has since gone.
 func diedAfterAReply(t *testing.T, outlivedIt bool) (r *rig, cell string) {
@@ -164,24 +175,15 @@ func TestAReplyThatCannotBeRecordedSaysSo(t *testing.T) {
 
 func TestACellThatIsAdoptedAwayWhileItIsRevivedIsLeft(t *testing.T) {
 	t.Parallel()
-	dir, key := t.TempDir(), journal.Key("", "test")
-	cell := journal.NewCellID(key)
-	asAnotherBrain := func(act func(*journal.Session)) {
-		store, err := journal.OpenFiles(dir)
-		must(t, err)
-		s, err := journal.Open(store, key, journal.Header{Session: "test"})
-		must(t, err)
-		act(s)
-		must(t, errors.Join(s.Close(), store.Close()))
-	}
-	asAnotherBrain(func(s *journal.Session) {
+	dir, cell := t.TempDir(), journal.NewCellID(journal.Key("", "test"))
+	asAnotherBrain(t, dir, func(s *journal.Session) {
 		must(t, s.Add(&journal.Record{Kind: journal.Started, Cell: cell, Start: &journal.Start{Hand: "h"}}))
 	})
 	store, err := journal.OpenFiles(dir)
 	must(t, err)
 	var r *rig
 	afterTheClaim := sync.OnceFunc(func() {
-		asAnotherBrain(func(s *journal.Session) {
+		asAnotherBrain(t, dir, func(s *journal.Session) {
 			_, err := s.Adopt(cell, func(*journal.Cell) bool { return true })
 			must(t, err)
 			must(t, s.Add(&journal.Record{Kind: journal.Output, Cell: cell, Item: &journal.Item{Data: "elsewhere"}}))
@@ -192,4 +194,37 @@ func TestACellThatIsAdoptedAwayWhileItIsRevivedIsLeft(t *testing.T) {
 	})
 	r = start(t, codemode.Options{Journal: hookedStore{Store: store, sync: afterTheClaim}})
 	r.printed(r.wait(codemode.WaitRequest{CellID: cell}), "elsewhere")
+}
+
+func TestAStoppingBrainGivesNoOutputOfACellThatWasAdoptedMeanwhile(t *testing.T) {
+	t.Parallel()
+	dir, cell := t.TempDir(), journal.NewCellID(journal.Key("", "test"))
+	asAnotherBrain(t, dir, func(s *journal.Session) {
+		must(t, s.Add(&journal.Record{Kind: journal.Started, Cell: cell, Start: &journal.Start{Hand: "h", Outlive: true, Timeout: time.Hour}}))
+		must(t, s.Add(&journal.Record{Kind: journal.Output, Cell: cell, Item: &journal.Item{Data: "once"}}))
+	})
+	store, err := journal.OpenFiles(dir)
+	must(t, err)
+	fleet, err := server.Open(server.Options{Listen: "127.0.0.1:0", StateDir: t.TempDir()})
+	must(t, err)
+	var r *rig
+	whileTheYieldWaits := sync.OnceFunc(func() {
+		go r.Close()
+		if err := r.AwaitHand(t.Context(), "h"); !errors.Is(err, codemode.ErrClosed) { // by then the brain has let go of its cells
+			t.Errorf("waiting for a hand gave %v", err)
+		}
+		asAnotherBrain(t, dir, func(s *journal.Session) {
+			_, err := s.Adopt(cell, func(*journal.Cell) bool { return true })
+			must(t, err)
+		})
+	})
+	r = start(t, codemode.Options{Fleet: fleet, Journal: hookedStore{Store: store, append: func(lines []byte) error {
+		if bytes.Contains(lines, []byte(journal.Yielded)) {
+			whileTheYieldWaits()
+		}
+		return nil
+	}}})
+	if result, err := r.session.Wait(t.Context(), codemode.WaitRequest{CellID: cell, YieldAfter: time.Millisecond}); !errors.Is(err, codemode.ErrClosed) {
+		t.Errorf("the next brain will give this again: %q, %v", result.Text(), err)
+	}
 }

@@ -144,7 +144,7 @@ func (c *cell) decideDurably(d decision) error {
 	if err == nil {
 		err = c.session.journal.Sync()
 	}
-	if left || c.adoptedAway.Load() {
+	if left || c.adoptedAway() {
 		return c.leftError()
 	}
 	return err
@@ -221,14 +221,13 @@ func (r *Runtime) hearOtherBrain(s *session, record *journal.Record) {
 	}
 	taken := record.Kind == journal.Adopted && record.From == r.opts.Journal.Brain()
 	if taken {
-		s.taken.Add(1) // first, for a cell that is being revived and cannot yet be found
+		s.taken.Store(record.Cell, s.timesTaken(record.Cell)+1) // first, for a cell that cannot be found yet, or any more
 	}
 	c := r.sessions.cell(s, record.Cell)
 	var req relayRequest
 	switch {
 	case c == nil:
 	case taken:
-		c.adoptedAway.Store(true)
 		go func() {
 			c.mu.Lock()
 			defer c.mu.Unlock()

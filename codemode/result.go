@@ -123,7 +123,7 @@ func (c *cell) next(o *observer) (Result, error) {
 		c.runtime.log.Error("cannot record a yield", "session", c.session.name, "cell", c.id, "error", err)
 		o.notes = append(o.notes, unrecordedNote)
 	}
-	if c.adoptedAway.Load() { // so the yield may not count
+	if c.adoptedAway() { // so the yield may not count
 		<-c.done
 		return Result{}, c.leftError()
 	}

@@ -109,7 +109,7 @@ func (c *cell) publish() {
 	c.mu.Unlock()
 
 	err := c.session.journal.Update(func(state journal.State) ([]*journal.Record, error) {
-		if c.adoptedAway.Load() {
+		if c.adoptedAway() {
 			return nil, errLeft
 		}
 		return []*journal.Record{record}, checkStored(state.Values, record.Change)
