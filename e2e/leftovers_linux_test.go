@@ -28,9 +28,11 @@ func wrappedServer(t *testing.T, more string) string {
 	return fmt.Sprintf("mcp \"wrapped\" {\n command = %s\n %s\n}\n", command, more)
 }
 
-func descendants(pid int) (all []rig.Listed) {
-	for _, child := range rig.Children(pid) {
-		all = append(append(all, child), descendants(child.PID)...)
+func descendants(live []rig.Listed, pid int) (all []rig.Listed) {
+	for _, l := range live {
+		if l.Parent == pid {
+			all = append(append(all, l), descendants(live, l.PID)...)
+		}
 	}
 	return all
 }
@@ -47,7 +49,7 @@ func leavesNothing(t *testing.T, r *rig.Rig, pid int, end func()) {
 		return slices.ContainsFunc(left, func(l rig.Listed) bool { return strings.HasPrefix(l.Command, command) })
 	}
 	r.Until("the cell's processes to start", func() bool {
-		left = descendants(pid)
+		left = descendants(rig.Live(), pid)
 		return runs("sleep 601") && runs("sleep 602") && runs("sleep 603") && strings.Contains(fmt.Sprint(left), "wrapper")
 	})
 	end()

@@ -162,7 +162,8 @@ func childrenOf(parent *rig.Process) []rig.Listed {
 	if !parent.Running() {
 		return nil
 	}
-	return rig.Children(parent.PID())
+	pid := parent.PID()
+	return slices.DeleteFunc(rig.Live(), func(l rig.Listed) bool { return l.Parent != pid })
 }
 
 var laneFiles = []string{"a", "b", "c", "single", "ledger"}
