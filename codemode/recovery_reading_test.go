@@ -31,26 +31,22 @@ func asAnotherBrain(t *testing.T, dir string, act func(*journal.Session)) {
 
 // diedAfterAReply records a cell that printed twice, and whose brain gave the first item and has since gone.
 func diedAfterAReply(t *testing.T, outlivedIt bool) (r *rig, cell string) {
-	dir, key := t.TempDir(), journal.Key("", "test")
-	store, err := journal.OpenFiles(dir)
-	must(t, err)
-	s, err := journal.Open(store, key, journal.Header{Session: "test"})
-	must(t, err)
-	cell = journal.NewCellID(key)
-	for _, record := range []*journal.Record{
-		{Kind: journal.Started, Start: &journal.Start{Hand: "h"}},
-		{Kind: journal.Output, Item: &journal.Item{Data: "first"}},
-		{Kind: journal.Yielded, Seen: 1, From: store.Brain()},
-		{Kind: journal.Given},
-		{Kind: journal.Output, Item: &journal.Item{Data: "second"}},
-		{Kind: journal.Ended, End: &journal.End{Status: journal.Completed}},
-	} {
-		if record.Cell = cell; outlivedIt || record.Kind != journal.Given {
-			must(t, s.Add(record))
+	dir, cell := t.TempDir(), journal.NewCellID(journal.Key("", "test"))
+	asAnotherBrain(t, dir, func(s *journal.Session) {
+		started := &journal.Record{Kind: journal.Started, Cell: cell, Start: &journal.Start{Hand: "h"}}
+		must(t, s.Add(started))
+		for _, record := range []*journal.Record{
+			{Kind: journal.Output, Item: &journal.Item{Data: "first"}},
+			{Kind: journal.Yielded, Seen: 1, From: started.Brain},
+			{Kind: journal.Given},
+			{Kind: journal.Output, Item: &journal.Item{Data: "second"}},
+			{Kind: journal.Ended, End: &journal.End{Status: journal.Completed}},
+		} {
+			if record.Cell = cell; outlivedIt || record.Kind != journal.Given {
+				must(t, s.Add(record))
+			}
 		}
-	}
-	must(t, s.Close())
-	must(t, store.Close())
+	})
 	return start(t, codemode.Options{StateDir: dir}), cell
 }
 
