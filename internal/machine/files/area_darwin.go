@@ -12,6 +12,3 @@ func openBeneath(dir descriptor, rel string, flags int) (descriptor, error) {
 // spelling returns the form in which two names of one file are equal. The
 // system's usual file systems ignore case and Unicode normalisation.
 func spelling(name string) string { return norm.NFD.String(cases.Fold().String(name)) }
-
-// startWriting does nothing, since the system writes a long run of data behind by itself.
-func startWriting(descriptor) {}

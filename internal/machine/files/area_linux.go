@@ -17,5 +17,3 @@ func openBeneath(dir descriptor, rel string, flags int) (descriptor, error) {
 
 // spelling returns the form in which two names of one file are equal.
 func spelling(name string) string { return name }
-
-func startWriting(fd descriptor) { _ = unix.SyncFileRange(int(fd), 0, 0, unix.SYNC_FILE_RANGE_WRITE) }

@@ -204,14 +204,14 @@ func (s *Staged) putFile(ctx context.Context, parent descriptor, name string, mo
 	if err != nil {
 		return err
 	}
-	file := fd.file(name)
-	n, err := copyData(ctx, &eagerWriter{file: file, fd: fd}, r)
+	w := newEagerWriter(fd.file(name))
+	n, err := copyData(ctx, w, r)
 	if err != nil {
-		_ = file.Close()
+		_ = errors.Join(w.behind.Wait(), w.file.Close())
 		return err
 	}
 	s.copied.Files, s.copied.Bytes = s.copied.Files+1, s.copied.Bytes+n
-	syncing.Go(func() error { return errors.Join(file.Chmod(mode), file.Sync(), file.Close()) })
+	syncing.Go(func() error { return errors.Join(w.file.Chmod(mode), w.behind.Wait(), w.file.Sync(), w.file.Close()) })
 	return nil
 }
 
@@ -225,17 +225,22 @@ func (s *Staged) finishFolder(name string, mode fs.FileMode) error {
 
 const ownerAccess = 0o700
 
-// An eagerWriter sends a large file to the disk while the rest of it is arriving, so that little is left to sync.
+// An eagerWriter syncs a large file while the rest of it is arriving, so that little is left to sync.
 type eagerWriter struct {
 	file    *os.File
-	fd      descriptor
 	pending int
+	behind  errgroup.Group // its error counts, since the system reports a lost write to only one sync
+}
+
+func newEagerWriter(file *os.File) *eagerWriter {
+	w := &eagerWriter{file: file}
+	w.behind.SetLimit(1)
+	return w
 }
 
 func (w *eagerWriter) Write(p []byte) (int, error) {
-	if w.pending += len(p); w.pending > 8<<20 {
+	if w.pending += len(p); w.pending > 16<<20 && w.behind.TryGo(w.file.Sync) {
 		w.pending = 0
-		startWriting(w.fd)
 	}
 	return w.file.Write(p)
 }
