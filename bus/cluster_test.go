@@ -6,6 +6,7 @@ import (
 	"crypto/tls"
 	"encoding/pem"
 	"errors"
+	"fmt"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	natsd "github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nkeys"
 
 	"github.com/manyhands-dev/manyhands/bus"
 	"github.com/manyhands-dev/manyhands/internal/natstest"
@@ -107,6 +109,18 @@ func TestAHandOnAClusterRemembersHowToConnect(t *testing.T) {
 	}
 	if bytes.Contains(must(os.ReadFile(filepath.Join(o.StateDir, "identity.json"))), []byte("hunter2")) {
 		t.Fatal("the hand was given the brain's password")
+	}
+}
+
+func TestCredentialsMayHaveAnyKindOfKey(t *testing.T) {
+	nats := natstest.Start(t, 1)
+	for _, nats.Keys = range nkeys.SignatureAlgorithms() {
+		brain := openCluster(t, nats.URL, nats.User(nil, nil))
+		name := fmt.Sprint("hand-", int(nats.Keys))
+		hand := attach(t, invited(t, nats, brain, name))
+		a, up := arrive(t, brain, name, hand)
+		wantWorking(t, a.Link, up)
+		check(t, errors.Join(hand.Close(), brain.Close()))
 	}
 }
 

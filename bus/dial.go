@@ -8,7 +8,6 @@ import (
 	"io"
 	"net"
 	"net/url"
-	"os"
 	"strings"
 	"time"
 
@@ -40,10 +39,11 @@ func (o clusterAccess) dial(ctx context.Context, log hclog.Logger) (*Conn, error
 		r.open = dial.Proxied
 	}
 	if o.Creds != "" {
-		if _, err := os.ReadFile(o.Creds); err != nil {
+		creds := credsFile(o.Creds)
+		if _, err := creds.user(); err != nil {
 			return nil, fmt.Errorf("%w: %w", ErrCredentials, err)
 		}
-		r.options = append(r.options, nats.UserCredentials(o.Creds))
+		r.options = append(r.options, nats.UserJWT(creds.user, creds.sign))
 	}
 	if o.CA != "" {
 		r.options = append(r.options, nats.RootCAs(o.CA))

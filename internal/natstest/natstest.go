@@ -23,6 +23,7 @@ type Cluster struct {
 	URL   string // of every node, with commas between
 	Creds string // the path of a brain's credentials
 	Nodes []*Node
+	Keys  nkeys.Alg // of the users that are made from now on
 
 	t       testing.TB
 	account nkeys.KeyPair
@@ -39,7 +40,7 @@ type Node struct {
 
 // Write writes the files of a cluster of one node, or of three or more, and starts nothing.
 func Write(t testing.TB, nodes int) *Cluster {
-	c := &Cluster{t: t, account: must(nkeys.CreateAccount())}
+	c := &Cluster{t: t, account: authority(nkeys.PrefixByteAccount)}
 	dir, trust := t.TempDir(), c.trust()
 	var urls, routes []string
 	for i := range nodes {
@@ -68,19 +69,24 @@ func Start(t testing.TB, nodes int) *Cluster {
 	return c
 }
 
+// authority returns a key that may sign for users with any kind of key.
+func authority(of nkeys.PrefixByte) nkeys.KeyPair {
+	return must(nkeys.CreatePairWithAlg(of, nkeys.AlgMLDSA87))
+}
+
 // trust returns the part of a config that names the operator and its accounts.
 func (c *Cluster) trust() string {
-	operator, system := must(nkeys.CreateOperator()), must(must(nkeys.CreateAccount()).PublicKey())
+	operator, system := authority(nkeys.PrefixByteOperator), jwt.NewAccountClaims(must(authority(nkeys.PrefixByteAccount).PublicKey()))
 	account := jwt.NewAccountClaims(must(c.account.PublicKey()))
 	account.Limits.JetStreamLimits = jwt.JetStreamLimits{DiskStorage: jwt.NoLimit, Streams: jwt.NoLimit}
 	return fmt.Sprintf("operator: %q\nsystem_account: %s\nresolver: MEMORY\nresolver_preload { %s: %q, %s: %q }\n",
-		must(jwt.NewOperatorClaims(must(operator.PublicKey())).Encode(operator)), system,
-		system, must(jwt.NewAccountClaims(system).Encode(operator)), account.Subject, must(account.Encode(operator)))
+		must(jwt.NewOperatorClaims(must(operator.PublicKey())).Encode(operator)), system.Subject,
+		system.Subject, must(system.Encode(operator)), account.Subject, must(account.Encode(operator)))
 }
 
 // User returns the path of new credentials for some subjects, or for all if there are none.
 func (c *Cluster) User(publish, subscribe []string) string {
-	key := must(nkeys.CreateUser())
+	key := must(nkeys.CreatePairWithAlg(nkeys.PrefixByteUser, c.Keys))
 	claims := jwt.NewUserClaims(must(key.PublicKey()))
 	claims.Pub.Allow, claims.Sub.Allow = publish, subscribe
 	path := filepath.Join(c.t.TempDir(), "user.creds")
@@ -97,7 +103,7 @@ func (c *Cluster) write(path string, content []byte) {
 // Leader returns the node in this process that leads a stream, or nil.
 func (c *Cluster) Leader(stream string) *Node {
 	for _, n := range c.Nodes {
-		if n.server != nil && n.server.JetStreamIsStreamLeader(must(c.account.PublicKey()), stream) {
+		if n.server != nil && n.server.JetStreamIsStreamLeader(must(c.account.ID()), stream) {
 			return n
 		}
 	}
