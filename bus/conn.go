@@ -6,7 +6,6 @@ import (
 	"math"
 	"net"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -32,11 +31,12 @@ type Conn struct {
 	ctx    context.Context // ends, with the reason, when the connection does for good
 	fail   context.CancelCauseFunc
 
-	cutOff     atomic.Bool // asking nats.go would wait for its next dial
 	complaints rate.Sometimes
 
 	mu          sync.Mutex
 	reconnected map[*endpoint]func()
+	up          context.Context // see whileUp
+	down        context.CancelFunc
 }
 
 // InProcess connects to a server in this process. It is for package server.
@@ -52,7 +52,15 @@ func newConn(log hclog.Logger) *Conn {
 	c := &Conn{log: orSilent(log), posted: make(chan *nats.Msg, maxPosted), reconnected: map[*endpoint]func(){}}
 	c.complaints.Interval = time.Minute
 	c.ctx, c.fail = context.WithCancelCause(context.Background())
+	c.up, c.down = context.WithCancel(c.ctx)
 	return c
+}
+
+// whileUp returns a context that ends when the connection is cut, or has. Asking nats.go would wait for its next dial.
+func (c *Conn) whileUp() context.Context {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.up
 }
 
 func (c *Conn) connect(url string, options ...nats.Option) (err error) {
@@ -91,17 +99,19 @@ func (c *Conn) Close() error {
 }
 
 func (c *Conn) interrupted(err error) {
-	c.cutOff.Store(true)
+	c.mu.Lock()
+	c.down()
+	c.mu.Unlock()
 	if err != nil {
 		c.log.Warn("cut off from the bus; retrying", "error", err)
 	}
 }
 
 func (c *Conn) resume() {
-	c.cutOff.Store(false)
 	c.log.Info("reconnected to the bus")
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.up, c.down = context.WithCancel(c.ctx)
 	for _, resume := range c.reconnected {
 		resume()
 	}

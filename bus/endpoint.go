@@ -125,14 +125,15 @@ func (e *endpoint) stop(subs []*nats.Subscription) {
 	}
 }
 
+// drain waits no longer than the connection stands, since a brain disconnects an ephemeral hand as soon as it has left.
 func (e *endpoint) drain(links []*link) {
 	for _, l := range links {
 		l.Close()
 	}
-	ctx, cancel := context.WithTimeout(e.conn.ctx, linger)
+	ctx, cancel := context.WithTimeout(e.conn.whileUp(), linger)
 	defer cancel()
 	for _, l := range links {
-		if l.online() && !e.conn.cutOff.Load() || l.done() {
+		if l.online() || l.done() {
 			select {
 			case <-l.ended:
 			case <-ctx.Done():
