@@ -64,6 +64,7 @@ func (f *Flags) Logger(name string, level hclog.Level) hclog.Logger {
 // Main runs the command that the arguments choose from grammar, and returns the exit code.
 // A command's Run method may take a context, which a signal ends, and any of bindings.
 func Main(name, description string, grammar any, bindings ...any) int {
+	runtime.MemProfileRate = 0 // on because NATS links the profiler, and read by nobody
 	// The collector runs when the heap has doubled, which for a small one is every few
 	// hundred calls. These bytes are never touched, so they take no memory.
 	defer runtime.KeepAlive(make([]byte, 12<<20))

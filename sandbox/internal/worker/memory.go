@@ -36,6 +36,7 @@ type memory struct {
 }
 
 func (m *memory) start() {
+	runtime.MemProfileRate = 0 // nobody can ask a worker for a profile
 	m.trimmedAt = allocated()
 	m.setPace()
 }
