@@ -112,7 +112,7 @@ wire_api = "responses"
 
 // Codex's default model calls MCP tools from a JavaScript tool of its own.
 func TestCodexRunsACellFromItsOwnCodeMode(t *testing.T) {
-	isolated(t, func(r *rig.Rig) {
+	rig.Isolated(t, func(r *rig.Rig) {
 		codexRunsACell(t, r, "", func(tool string, args rig.Args) item {
 			return item{"type": "custom_tool_call", "name": "exec", "input": fmt.Sprintf("text(await tools.mcp__manyhands__%s(%s))", tool, toJSON(args))}
 		})
@@ -120,7 +120,7 @@ func TestCodexRunsACellFromItsOwnCodeMode(t *testing.T) {
 }
 
 func TestCodexRunsACellAsAFunctionCall(t *testing.T) {
-	isolated(t, func(r *rig.Rig) {
+	rig.Isolated(t, func(r *rig.Rig) {
 		codexRunsACell(t, r, `model = "scripted"`, func(tool string, args rig.Args) item {
 			return item{"type": "function_call", "namespace": "mcp__manyhands", "name": tool, "arguments": toJSON(args)}
 		})

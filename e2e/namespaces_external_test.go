@@ -12,33 +12,6 @@ import (
 	"github.com/manyhands-dev/manyhands/e2e/internal/rig"
 )
 
-const insideVariable = "MANYHANDS_E2E_INSIDE"
-
-// isolated runs a test in a new process, whose network has only loopback. Its
-// mounts, processes and further namespaces all end with it.
-func isolated(t *testing.T, test func(*rig.Rig)) {
-	r := parallel(t)
-	if os.Getenv(insideVariable) != "" {
-		ip(t, "link set lo up")
-		test(r)
-		return
-	}
-	unshare := []string{"--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"}
-	if os.Geteuid() != 0 {
-		unshare = append(unshare, "--map-root-user")
-	}
-	if out, err := exec.Command("unshare", append(unshare, "true")...).CombinedOutput(); err != nil {
-		t.Fatalf("this test needs unshare, and root or user namespaces: %v\n%s", err, out)
-	}
-	self, err := os.Executable()
-	must(t, err)
-	cmd := exec.CommandContext(t.Context(), "unshare", append(unshare, self, "-test.v", "-test.timeout=5m", "-test.run=^"+t.Name()+"$")...)
-	cmd.Env = append(os.Environ(), insideVariable+"=1", "MANYHANDS_BIN="+r.Bin, "PATH="+os.Getenv("PATH")+":/usr/sbin:/sbin")
-	if out, err := cmd.CombinedOutput(); err != nil || !strings.Contains(string(out), "--- PASS: "+t.Name()) {
-		t.Fatalf("%v\n%s", err, out)
-	}
-}
-
 func ip(t *testing.T, format string, args ...any) {
 	t.Helper()
 	cmd := exec.Command("ip", "-batch", "-")
@@ -79,8 +52,7 @@ func (m machine) run(t *testing.T, command string) string {
 }
 
 func TestTheGuidesFirstFleetWorksAcrossNetworkNamespaces(t *testing.T) {
-	isolated(t, func(r *rig.Rig) {
-		output(t, exec.Command("mount", "-t", "tmpfs", "netns", "/run"))
+	rig.Isolated(t, func(r *rig.Rig) {
 		commands := guide(t, "sh")
 		serve, invites, join, check, run := commands[0], commands[1], commands[2], commands[3], commands[4]
 		hub := newMachine(t, r, "brain")

@@ -30,6 +30,18 @@ func read(t *testing.T, path string) string {
 	return string(text)
 }
 
+func write(t *testing.T, dir, name, content string) {
+	must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o755))
+	must(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o755))
+}
+
+func matches(t *testing.T, text, pattern string) {
+	t.Helper()
+	if !regexp.MustCompile(pattern).MatchString(text) {
+		t.Errorf("%s is not in:\n%s", pattern, text)
+	}
+}
+
 func pages(t *testing.T) []string {
 	docs, err := filepath.Glob(repo + "/docs/*.md")
 	must(t, err)
@@ -45,6 +57,11 @@ func blocks(page, language string) (found []string) {
 		}
 	}
 	return found
+}
+
+// commands returns the lines of a page's sh blocks.
+func commands(page string) []string {
+	return strings.FieldsFunc(strings.Join(blocks(page, "sh"), ""), func(r rune) bool { return r == '\n' })
 }
 
 func eachBlock(t *testing.T, language string, test func(t *testing.T, block string)) {
@@ -82,8 +99,7 @@ func TestEveryConfigLoads(t *testing.T) {
 			".claude/settings.json": "{}", ".claude.json": "{}", ".cursor/mcp.json": "{}", ".codex/config.toml": "",
 			".mcp.json": servers,
 		} {
-			must(t, os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o755))
-			must(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o755))
+			write(t, dir, name, content)
 		}
 		_, err := topology.Load(topology.Source{File: filepath.Join(dir, "topology.hcl")})
 		must(t, err)

@@ -17,7 +17,7 @@ func TestTheREADME(t *testing.T) {
 	r.Env = append(r.Env, "HOME="+home, "CLAUDE_CONFIG_DIR=", "PATH="+r.Bin+":/usr/bin:/bin")
 	local := strings.NewReplacer("go run ./cmd/brain", "brain", "0.0.0.0:7422", bus, "brain.example:7422", bus+" --listen 127.0.0.1:0")
 	printed := map[string]string{}
-	for line := range strings.Lines(local.Replace(strings.Join(blocks(read(t, repo+"/README.md"), "sh"), ""))) {
+	for _, line := range commands(local.Replace(read(t, repo+"/README.md"))) {
 		words := strings.Fields(line)
 		if words[0] == "go" { // the test command itself, and the build that the rig has done
 			continue
@@ -34,7 +34,7 @@ func TestTheREADME(t *testing.T) {
 		}
 		out, err := cmd.CombinedOutput()
 		if printed[words[1]] += string(out); err != nil {
-			t.Fatalf("%s%v:\n%s", line, err, out)
+			t.Fatalf("%s: %v\n%s", line, err, out)
 		}
 		if words[1] == "invite" {
 			pasted := strings.Fields(regexp.MustCompile(`hand join .*`).FindString(string(out)))
@@ -45,12 +45,7 @@ func TestTheREADME(t *testing.T) {
 			})
 		}
 	}
-	printed["setup"] = read(t, filepath.Join(home, ".claude.json"))
-	for command, want := range map[string]string{
-		"run": `(?s)docs +\d+ files.*local +\d+ files.*sandbox +\d+ files.*(Linux|Darwin)`, "setup": `"mcp"`, "console": `http://127\.0\.0\.1:\d+/`,
-	} {
-		if !regexp.MustCompile(want).MatchString(printed[command]) {
-			t.Errorf("brain %s gave:\n%s", command, printed[command])
-		}
-	}
+	matches(t, printed["run"], `(?s)docs +\d+ files.*local +\d+ files.*sandbox +\d+ files.*(Linux|Darwin)`)
+	matches(t, read(t, filepath.Join(home, ".claude.json")), `"mcp"`)
+	matches(t, printed["console"], `http://127\.0\.0\.1:\d+/`)
 }
