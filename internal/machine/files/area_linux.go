@@ -17,3 +17,5 @@ func openBeneath(dir descriptor, rel string, flags int) (descriptor, error) {
 
 // spelling returns the form in which two names of one file are equal.
 func spelling(name string) string { return name }
+
+func uncache(fd descriptor) { _ = unix.Fadvise(int(fd), 0, 0, unix.FADV_DONTNEED) }

@@ -204,7 +204,7 @@ func (s *Staged) putFile(ctx context.Context, parent descriptor, name string, mo
 	if err != nil {
 		return err
 	}
-	w := newEagerWriter(fd.file(name))
+	w := newEagerWriter(fd, name)
 	n, err := copyData(ctx, w, r)
 	if err != nil {
 		_ = errors.Join(w.behind.Wait(), w.file.Close())
@@ -228,21 +228,28 @@ const ownerAccess = 0o700
 // An eagerWriter syncs a large file while the rest of it is arriving, so that little is left to sync.
 type eagerWriter struct {
 	file    *os.File
+	fd      descriptor
 	pending int
 	behind  errgroup.Group // its error counts, since the system reports a lost write to only one sync
 }
 
-func newEagerWriter(file *os.File) *eagerWriter {
-	w := &eagerWriter{file: file}
+func newEagerWriter(fd descriptor, name string) *eagerWriter {
+	w := &eagerWriter{file: fd.file(name), fd: fd}
 	w.behind.SetLimit(1)
 	return w
 }
 
 func (w *eagerWriter) Write(p []byte) (int, error) {
-	if w.pending += len(p); w.pending > 16<<20 && w.behind.TryGo(w.file.Sync) {
+	if w.pending += len(p); w.pending > 16<<20 && w.behind.TryGo(w.settle) {
 		w.pending = 0
 	}
 	return w.file.Write(p)
+}
+
+// settle frees what is on the disk from the cache, so that the rest reuses that memory and evicts no other file.
+func (w *eagerWriter) settle() error {
+	defer uncache(w.fd)
+	return w.file.Sync()
 }
 
 // Discard removes what was staged. It is safe after Commit, and more than once.
