@@ -43,7 +43,7 @@ func main() {
 	flag.BoolVar(&o.write, "write", false, "put the table in "+page)
 	flag.BoolVar(&o.sweep, "sweep", false, "rank every tool and command by overhead and growth instead")
 	flag.Uint64Var(&o.seed, "seed", 1, "the seed of the generated inputs")
-	flag.DurationVar(&o.budget, "time", time.Second, "the least time to spend on each comparison")
+	flag.DurationVar(&o.budget, "time", 3*time.Second, "the least time to spend on each comparison")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -91,7 +91,7 @@ func (o options) run(ctx context.Context) (err error) {
 
 func (o options) report(s *setup, only *regexp.Regexp) error {
 	if o.sweep {
-		s.budget, s.rounds = s.budget/5, 3
+		s.budget, s.rounds = s.budget/15, 3
 		return s.sweep(os.Stdout, only)
 	}
 	rows := slices.DeleteFunc(allRows(), func(r row) bool { return !only.MatchString(r.String()) })

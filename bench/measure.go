@@ -52,7 +52,7 @@ func (t trial) repeat(n int) (err error) {
 }
 
 // turnsPerBudget makes a turn long enough that quick work is not timed only in the wake of another side's.
-const turnsPerBudget = 50
+const turnsPerBudget = 150
 
 // inTurn gives each trial a turn, round after round, and returns their medians. The first round only warms up.
 func (l *lab) inTurn(trials ...trial) []time.Duration {

@@ -45,7 +45,7 @@ var toolCases = []toolCase{
 	{"mcp", "calls", 100, noFiles},
 }
 
-var interfaces = []string{viaLibrary, viaStdio, viaHTTP, viaRun, viaHand}
+var interfaces = []string{viaLibrary, viaStdio, viaHTTP, viaRun, viaRemote, viaHand}
 
 // runners returns one for each of interfaces, all on one root.
 func (l *lab) runners(root string, withMCP bool) []runner {
@@ -57,11 +57,18 @@ func (l *lab) runners(root string, withMCP bool) []runner {
 	stdio, _ := l.stdio(root, config)
 	f := l.serve(root, config)
 	f.join("near", root)
-	flags := l.brainFlags(root, config)
-	command := func(code string) (string, error) {
-		return output(l.command("brain", append([]string{"run", "--session", "sweep", "-e", code}, flags...)...))
+	token := "BRAIN_TOKEN=" + get(f.command("token", "create", "sweep"))
+	command := func(flags ...string) runner {
+		return func(code string) (string, error) {
+			cmd := l.command("brain", append([]string{"run", "--session", "sweep", "-e", code}, flags...)...)
+			cmd.Env = append(cmd.Env, token)
+			return output(cmd)
+		}
 	}
-	return []runner{l.session(l.runtime(o), ""), stdio.on(""), f.on(""), command, f.on("near")}
+	return []runner{
+		l.session(l.runtime(o), ""), stdio.on(""), f.on(""),
+		command(l.brainFlags(root, config)...), command("--brain", f.url, "--root", root), f.on("near"),
+	}
 }
 
 func (c toolCase) sweep(l *lab) []reading {

@@ -19,6 +19,7 @@ const (
 	viaStdio   = "`brain mcp`"
 	viaHTTP    = "MCP on HTTP"
 	viaRun     = "`brain run`"
+	viaRemote  = "`brain run --brain`"
 	viaHand    = "joined hand"
 	viaBoth    = "MCP on HTTP, joined hand"
 )
