@@ -30,7 +30,7 @@ func TestAnOperatorsOwnCluster(t *testing.T) {
 		m.start("brain", "brain serve --config topology.hcl")
 		m.await("curl -f http://127.0.0.1:7400/healthz", "ok")
 
-		invite := m.run(inline(t, page, "brain invite build-1") + " 2>invite.txt")
+		invite := m.run(inline(t, page, "brain invite build-1"))
 		m.run(hand[:len(hand)-1]...)
 		builder := newTerminal(t, r, "build-1")
 		m.run("cp build-1.creds ca.pem " + builder.dir)

@@ -62,11 +62,10 @@ func (m terminal) await(line, pattern string) {
 	})
 }
 
-const certify = `openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -out "$1.pem" -keyout "$1.key"`
-
 // makeCertificate writes NAME.pem, which is its own authority, and NAME.key.
 func (m terminal) makeCertificate(name string, hosts ...string) {
-	m.run("set "+name, certify+" -addext subjectAltName=DNS:"+strings.Join(hosts, ",DNS:"))
+	m.run("openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test" +
+		" -out " + name + ".pem -keyout " + name + ".key -addext subjectAltName=DNS:" + strings.Join(hosts, ",DNS:"))
 }
 
 // inline returns the one piece of code in a page's prose that starts with some text.
