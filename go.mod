@@ -7,9 +7,10 @@ require (
 	github.com/alecthomas/kong v1.17.0
 	github.com/anishathalye/porcupine v1.3.1
 	github.com/bmatcuk/doublestar/v4 v4.10.9
-	github.com/clipperhouse/displaywidth v0.11.0
-	github.com/clipperhouse/uax29/v2 v2.7.1
+	github.com/clipperhouse/displaywidth v0.12.0
+	github.com/clipperhouse/uax29/v3 v3.0.0
 	github.com/coder/websocket v1.8.17
+	github.com/coreos/go-systemd/v22 v22.8.0
 	github.com/creack/pty v1.1.25
 	github.com/dlclark/regexp2/v2 v2.21.0
 	github.com/dop251/goja v0.0.0-20261203221755-2444fb574d84

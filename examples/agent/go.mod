@@ -11,7 +11,7 @@ require (
 	github.com/agext/levenshtein v1.2.3 // indirect
 	github.com/bits-and-blooms/bitset v1.30.3 // indirect
 	github.com/bmatcuk/doublestar/v4 v4.10.9 // indirect
-	github.com/clipperhouse/uax29/v2 v2.7.1 // indirect
+	github.com/clipperhouse/uax29/v3 v3.0.0 // indirect
 	github.com/coder/websocket v1.8.17 // indirect
 	github.com/dlclark/regexp2/v2 v2.21.0 // indirect
 	github.com/dop251/goja v0.0.0-20261203221755-2444fb574d84 // indirect

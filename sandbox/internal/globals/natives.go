@@ -13,7 +13,7 @@ import (
 	"unicode/utf16"
 	"uuid"
 
-	"github.com/clipperhouse/uax29/v2/graphemes"
+	"github.com/clipperhouse/uax29/v3/graphemes"
 	"github.com/dop251/goja"
 	"github.com/nlnwa/whatwg-url/url"
 	"golang.org/x/text/cases"
