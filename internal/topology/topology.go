@@ -79,7 +79,7 @@ func Load(s Source) (*Config, error) {
 	own, found := s.File, ""
 	if own == "" {
 		own = presentUserFile()
-		if s.Search && present(FileName) && !pathname.Same(own, FileName) {
+		if s.Search && inOpenFolder() && present(FileName) && !pathname.Same(own, FileName) {
 			found = FileName
 		}
 	}
@@ -98,6 +98,12 @@ func presentUserFile() string {
 		return path
 	}
 	return ""
+}
+
+// inOpenFolder is false where sudo or runuser has left a user in a folder of someone else's.
+func inOpenFolder() bool {
+	_, err := os.Stat(".")
+	return !errors.Is(err, fs.ErrPermission)
 }
 
 // present counts a broken link, so that its rules are missed aloud.
