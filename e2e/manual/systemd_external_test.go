@@ -4,7 +4,6 @@ package manual
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 
 	"github.com/manyhands-dev/manyhands/e2e/internal/rig"
@@ -16,7 +15,7 @@ func boot(t *testing.T, r *rig.Rig) terminal {
 	m := newTerminal(t, r, "deploy")
 	m.makeCertificate("brain", "brain.example")
 	write(t, m.dir, "hosts", "127.0.0.1 localhost brain.example\n")
-	m.run("cp "+clone(t)+"/deploy/* .", "install -D -t bin "+r.Bin+"/brain "+r.Bin+"/hand", "chmod 755 bin", "systemd-id128 new >machine-id")
+	m.run("cp "+clone(t)+"/deploy/* .", "install -D -t bin "+r.Bin+"/brain "+r.Bin+"/hand", "systemd-id128 new >machine-id", "chmod a+rX bin hosts machine-id")
 	container := m.start("container", "SYSTEMD_NSPAWN_LOCK=0 systemd-nspawn --boot --directory / --volatile=yes --machine manual "+
 		"--private-network --register=no --keep-unit --console=pipe --bind $PWD:/deploy --bind-ro $PWD/bin:/usr/local/bin "+
 		"--bind-ro $PWD/hosts:/etc/hosts --bind-ro $PWD/machine-id:/etc/machine-id --bind-ro /etc/pam.d --bind-ro /etc/security "+
@@ -34,16 +33,14 @@ func boot(t *testing.T, r *rig.Rig) terminal {
 	return m
 }
 
-// The guide's first section has tests in package e2e.
 func TestDeployingWithSystemd(t *testing.T) {
 	rig.Isolated(t, func(r *rig.Rig) {
-		page, m := strings.SplitN(read(t, repo+"/docs/fleet.md"), "\n## ", 3)[2], boot(t, r)
-		step := steps(t, page, 5)
+		_, page := fleetGuide(t)
+		m, step := boot(t, r), steps(t, page, 5)
 		copyCheckout, installBrain, startBrain, installHand, startHand := step[0], step[1], step[2], step[3], step[4]
 
 		m.run(installBrain, `sed -i -E '/^(mcp|hand "(build-2|web-1)")/,/^}/d' /etc/manyhands/topology.hcl`)
 		m.env = append(m.env, "BRAIN_CA=/deploy/brain.pem", "BRAIN_TOKEN="+m.run(startBrain))
-		m.await("brain hands --brain https://brain.example:7400", "NAME")
 		invite := m.run(inline(t, page, "brain invite build-1"))
 		m.run(installHand, "sed -i 's/^HAND_TOKEN=/&"+invite+"/' /etc/manyhands/hand.env", startHand)
 		m.await("brain hands --brain https://brain.example:7400", `build-1 +ready`)
@@ -54,5 +51,10 @@ func TestDeployingWithSystemd(t *testing.T) {
 		m.run(inline(t, page, "systemctl restart"))
 		m.await("brain hands --brain https://brain.example:7400", `build-1 +ready`)
 		matches(t, m.run(inline(t, page, "journalctl")), `(?s)ready url=.*ready url=`)
+
+		// The brain's user cannot enter this folder, and needs nothing in it.
+		m.run("systemctl stop manyhands-brain")
+		matches(t, m.run("runuser -u manyhands-brain -- brain token list --state /var/lib/manyhands-brain/state"), `\nops +true`)
+		matches(t, m.run("echo mistake >>/etc/manyhands/topology.hcl", "systemctl start manyhands-brain 2>&1 || echo refused"), "refused$")
 	})
 }
