@@ -3,11 +3,14 @@ package e2e
 import (
 	"crypto/x509"
 	"encoding/pem"
+	"net"
 	"net/http/httptest"
 	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/manyhands-dev/manyhands/codemode"
 	"github.com/manyhands-dev/manyhands/e2e/internal/rig"
@@ -80,4 +83,22 @@ func TestTheDeployedFleetDoesWhatItsFilesSay(t *testing.T) {
 	if code := refused.Wait(); code != 2 {
 		t.Errorf("a wrong token gave the status %d, after which the unit starts again", code)
 	}
+}
+
+func TestOnlyTheBrainSpeaksToSystemd(t *testing.T) {
+	r := parallel(t)
+	socket := &net.UnixAddr{Net: "unixgram", Name: filepath.Join(rig.Scratch(), "notify")} // a socket's path must be short
+	systemd, err := net.ListenUnixgram(socket.Net, socket)
+	must(t, err)
+	defer os.Remove(socket.Name)
+	defer systemd.Close()
+	r.Env = append(r.Env, "NOTIFY_SOCKET="+socket.Name)
+	b := r.Brain(rig.BrainOptions{})
+
+	said := make([]byte, 100)
+	must(t, systemd.SetReadDeadline(time.Now().Add(rig.Patience)))
+	n, err := systemd.Read(said)
+	must(t, err)
+	contains(t, string(said[:n]), "READY=1")
+	printed(t, b.Run("", "", `text((await tools.bash({command: "echo ${NOTIFY_SOCKET-unset}"})).stdout)`), "unset")
 }

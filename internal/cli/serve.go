@@ -58,7 +58,7 @@ func (c *Serve) Run(ctx context.Context, f *Shared) error {
 		return program.Misuse(err)
 	}
 	fmt.Printf("ready url=%s bus=%s state=%s\n", s.URL, s.Bus, printable.Line(program.Quote(o.StateDir)))
-	if _, err := daemon.SdNotify(false, daemon.SdNotifyReady); err != nil {
+	if _, err := daemon.SdNotify(true, daemon.SdNotifyReady); err != nil {
 		o.Log.Warn("cannot tell systemd that the brain is ready", "error", err)
 	}
 	return s.Serve(ctx)
