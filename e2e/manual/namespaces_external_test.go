@@ -39,7 +39,7 @@ func TestTheGuidesFirstFleetWorksAcrossNetworkNamespaces(t *testing.T) {
 			m.run("ip address add "+subnet+".2/24 dev eth0", "ip link set dev eth0 up", "ip route add 10.0.0.1 via "+subnet+".1")
 			m.start(name, strings.Replace(join, "TOKEN", hub.run(invite), 1))
 		}
-		hub.await(check, `(?s)( ready .*){4}`)
+		r.Until("the brain to list all as ready", func() bool { return strings.Count(hub.run(check), " ready ") == 1+len(roots) })
 
 		checkout(t, r, roots["laptop"])
 		write(t, hub.dir, "job.js", blocks(page, "ts")[0])
